@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option, Typer
 
-from biasbook.cli.recording import ZOOS, Out, Steps, Zoos, detector_path, statistics_path, store
+from biasbook.cli.recording import (
+    ZOOS,
+    Out,
+    Steps,
+    Zoos,
+    detector_path,
+    protect_the_book,
+    statistics_path,
+    store,
+)
 from biasbook.cli.zoo import Device, Seed, Workers
 
 if TYPE_CHECKING:
@@ -148,6 +157,7 @@ def _record(
     from biasbook.ifbid.digit_experiments import Laboratory
 
     options, started = context.params, time.monotonic()
+    protect_the_book(options["out"], is_trial=options["source"] != "mnist")
     shared = options.keys() & {"seed", "device", "source", "workers", "steps"}
     lab = Laboratory(Path(options["zoos"]), **{key: options[key] for key in shared})
     store(context, name, experiment(lab), started)

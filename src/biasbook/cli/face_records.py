@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option, Typer
 
-from biasbook.cli.recording import ZOOS, Out, Steps, Zoos, detector_path, statistics_path, store
+from biasbook.cli.recording import (
+    ZOOS,
+    Out,
+    Steps,
+    Zoos,
+    detector_path,
+    protect_the_book,
+    statistics_path,
+    store,
+)
 from biasbook.cli.zoo import Device, Seed, Workers
 
 if TYPE_CHECKING:
@@ -92,5 +101,6 @@ def _begin(context: Context, size: str = "small") -> "tuple[float, FaceLaborator
     """Note the time, and set up the laboratory that the command's options describe."""
     from biasbook.ifbid.face_laboratory import FaceLaboratory
 
+    protect_the_book(context.params["out"], is_trial=context.params["scale"] < 1)
     options = {key: context.params[key] for key in ("seed", "device", "scale", "workers")}
     return time.monotonic(), FaceLaboratory(Path(context.params["zoos"]), size=size, **options)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
+from biasbook.errors import BiasbookError
 from biasbook.paths import locate
 
 if TYPE_CHECKING:
@@ -18,6 +19,12 @@ Steps = Annotated[int, Option(min=1, help="Training steps for each of the paper'
 ZOOS = Path("_build/zoos")
 # Where things are kept and how many processes work make no difference to a result.
 _UNRECORDED = {"zoos", "out", "workers"}
+
+
+def protect_the_book(out: Path | None, *, is_trial: bool) -> None:
+    """Refuse to let a trial, or a run with other weights, replace the book's own results."""
+    if is_trial and not out:
+        raise BiasbookError("This run would replace the book's own results. Give --out FOLDER.")
 
 
 def store(context: Context, name: str, table: "pd.DataFrame", started: float) -> None:
