@@ -1,5 +1,6 @@
 """The ``biasbook`` command. Each module imports its heavy libraries only when it runs."""
 
+import errno
 import sys
 
 import typer
@@ -59,8 +60,14 @@ def main() -> None:
     """Run the command, turning the errors that a user can cause into one line."""
     try:
         app()
-    except (BiasbookError, OSError) as error:
+    except BiasbookError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            sys.exit(f"Error: {error.strerror}. Finished work is kept. Make room, then run again.")
+        sys.exit(
+            f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"
+        )
     except ModuleNotFoundError as error:
         on_photos = {"profile", "train-annotator", "annotator", "detection"} & set(sys.argv[1:3])
         if remedy := advice(str(error.name), prefer="faces" if on_photos else ""):
