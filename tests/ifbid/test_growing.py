@@ -19,7 +19,7 @@ from biasbook.ifbid import growing
 from biasbook.ifbid.digits import DigitTask
 from biasbook.ifbid.growing import grow_zoo
 from biasbook.ifbid.recipes import Recipe
-from biasbook.ifbid.store import open_zoo
+from biasbook.ifbid.store import open_zoo, write_index
 from biasbook.ifbid.training import Trainer, train_models
 
 RECIPE = Recipe(batch_size=50)
@@ -185,3 +185,10 @@ def test_other_folders_and_formats_are_refused(tmp_path):
     (tmp_path / "zoo.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(BiasbookError, match="format 2"):
         open_zoo(tmp_path)
+
+
+def test_the_index_keeps_a_users_level_as_text(tmp_path):
+    zoo = grow(tmp_path, 1)
+    zoo.index["level"] = "=HYPERLINK(1)"
+    write_index(tmp_path, zoo)
+    assert pd.read_csv(tmp_path / "index.csv")["level"][0] == "'=HYPERLINK(1)"

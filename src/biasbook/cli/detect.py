@@ -51,10 +51,10 @@ def detect(
 
 
 def _print(table: "pd.DataFrame", format: Format) -> None:
+    from biasbook.tables.writing import csv_text
+
     if format == Format.csv:
-        # A spreadsheet would run a file name that starts like a formula.
-        safe = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        safe.to_csv(sys.stdout, index=False, float_format="%.4f", lineterminator="\n")
+        print(csv_text(table.round(4)), end="")
     else:
         print(table.to_string(index=False, na_rep="", float_format="{:.3f}".format))
 

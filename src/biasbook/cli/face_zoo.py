@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from biasbook.cli import zoo
 from biasbook.errors import BiasbookError
 
 
 def faces(
+    context: Context,
     models: zoo.Models,
     out: zoo.Out,
     split: zoo.Split = "train",
@@ -52,26 +53,11 @@ def faces(
     from biasbook.ifbid.face_mixes import favouring
     from biasbook.ifbid.face_pools import fairface_pools
     from biasbook.ifbid.face_task import RECIPES, FaceTask
-    from biasbook.ifbid.growing import grow_zoo
 
     if not labels and (images or group != "group"):
         raise BiasbookError("--images and --group describe your own faces. Add --labels.")
     pools = folder_pools(labels, images, size, group) if labels else fairface_pools(size)
-    changes = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
-    recipe = zoo.adjusted(RECIPES[size], precision=precision, **changes)
     mixes = favouring(
         pools.groups, pools.per_cell(), share=share, lean=lean, balanced=balanced, control=control
     )
-    task = FaceTask(pools, split, mixes)
-    zoo.summarise(
-        grow_zoo(
-            out,
-            task,
-            recipe,
-            models,
-            seed=seed,
-            device=device,
-            workers=workers,
-            scheduler=scheduler,
-        )
-    )
+    zoo.grow(context, FaceTask(pools, split, mixes), RECIPES[size])

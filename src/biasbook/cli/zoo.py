@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Context, Option
 
 if TYPE_CHECKING:
     from biasbook.ifbid.recipes import Recipe
-    from biasbook.ifbid.store import Zoo
+    from biasbook.ifbid.tasks import Task
 
 app = typer.Typer(help="Train many small networks, each with a known bias.", no_args_is_help=True)
 
@@ -31,6 +31,7 @@ Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address, to tr
 
 @app.command()
 def digits(
+    context: Context,
     models: Models,
     out: Out,
     split: Split = "train",
@@ -51,37 +52,19 @@ def digits(
 ) -> None:
     """Train digit classifiers on Colored MNIST."""
     from biasbook.ifbid.digits import RECIPE, DigitTask
+
+    grow(context, DigitTask(split, source=source, levels=levels.replace(",", " ").split()), RECIPE)
+
+
+def grow(context: Context, task: "Task", recipe: "Recipe") -> None:
+    """Train the zoo that a command's shared options describe, and print each level's accuracy."""
     from biasbook.ifbid.growing import grow_zoo
 
-    recipe = adjusted(
-        RECIPE,
-        epochs=epochs,
-        batch_size=batch_size,
-        learning_rate=learning_rate,
-        precision=precision,
-    )
-    task = DigitTask(split, source=source, levels=levels.replace(",", " ").split())
-    summarise(
-        grow_zoo(
-            out,
-            task,
-            recipe,
-            models,
-            seed=seed,
-            device=device,
-            workers=workers,
-            scheduler=scheduler,
-        )
-    )
-
-
-def adjusted(recipe: "Recipe", **options: Any) -> "Recipe":
-    """Change a task's default recipe by the options that were given."""
-    return replace(recipe, **{name: value for name, value in options.items() if value is not None})
-
-
-def summarise(zoo: "Zoo") -> None:
-    """Print each level's number of models and mean accuracies."""
+    given = {name: value for name, value in context.params.items() if value is not None}
+    changes = given.keys() & {"epochs", "batch_size", "learning_rate", "precision"}
+    recipe = replace(recipe, **{name: given[name] for name in changes})
+    shared = given.keys() & {"models", "seed", "device", "workers", "scheduler"}
+    zoo = grow_zoo(given["out"], task, recipe, **{name: given[name] for name in shared})
     levels = zoo.index.groupby("level", sort=False)
     table = levels[["train_accuracy", "accuracy"]].mean()
     table.insert(0, "models", levels.size())

@@ -49,7 +49,7 @@ class Laboratory:
 
     def zoo(self, name: str, split: str, models: int, recipe: Recipe = RECIPE, **task: Any) -> Zoo:
         """Train a zoo, or as much of it as is missing, and return its first ``models``."""
-        zoo = grow_zoo(
+        return grow_zoo(
             self.folder / name.replace(" ", "-") / split,
             DigitTask(split, source=self.source, **task),
             recipe,
@@ -57,8 +57,7 @@ class Laboratory:
             seed=self.seed,
             device=self.device,
             workers=self.workers,
-        )
-        return Zoo(zoo.description, zoo.index[:models], zoo.__getitem__)
+        ).first(models)
 
     def curves(self, train: Models, test: Models, sizes: list[int]) -> pd.DataFrame:
         """Fit and test every detector at each size; for a whole curve, tune them first."""

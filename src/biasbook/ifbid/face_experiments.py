@@ -11,7 +11,7 @@ from biasbook.ifbid import insidebias
 from biasbook.ifbid.collection import Models
 from biasbook.ifbid.curves import learning_curves
 from biasbook.ifbid.detector import Detector, fit_detector
-from biasbook.ifbid.face_laboratory import FaceLaboratory, first, keep_statistics, model_table
+from biasbook.ifbid.face_laboratory import FaceLaboratory, keep_statistics, model_table
 from biasbook.ifbid.face_mixes import GROUPS, NONE, SHARE
 from biasbook.ifbid.face_task import network_inputs
 from biasbook.ifbid.fingerprints import load_statistics
@@ -32,7 +32,7 @@ def main_zoos(lab: FaceLaboratory, kept: Path) -> tuple[Zoo, Zoo]:
     """Give the training and test zoos, with a level for no favoured group; store statistics."""
     mixes = lab.favouring(balanced=True)
     train, test = lab.zoo("main", "train", mixes, 500), lab.zoo("main", "test", mixes, 192)
-    keep_statistics(kept, [first(train, KEPT_MODELS), test])
+    keep_statistics(kept, [train.first(KEPT_MODELS), test])
     return train, test
 
 

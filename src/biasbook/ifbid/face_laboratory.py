@@ -46,7 +46,7 @@ class FaceLaboratory:
     def zoo(self, name: str, split: str, mixes: Mapping[str, Mix], per_level: int) -> Zoo:
         """Train a zoo, or as much of it as is missing. No two names share a model's seed."""
         models = len(mixes) * max(2, round(per_level * self.scale))
-        zoo = grow_zoo(
+        return grow_zoo(
             self.folder / f"{self.size}-faces" / name.replace(" ", "-") / split,
             FaceTask(self.pools, split, mixes),
             RECIPES[self.size],
@@ -54,19 +54,13 @@ class FaceLaboratory:
             seed=derive_seed(self.seed, name),
             device=self.device,
             workers=self.workers,
-        )
-        return first(zoo, models)
+        ).first(models)
 
 
 def keep_statistics(path: Path, zoos: Sequence[Zoo]) -> None:
     """Store the weight statistics of the zoos' models in turn, with their pools and levels."""
     index = pd.concat(zoo.index[["pool", "level"]] for zoo in zoos)
     save_statistics(path, index, pd.concat(Models.of(zoo).statistics() for zoo in zoos))
-
-
-def first(zoo: Zoo, models: int) -> Zoo:
-    """View a zoo's first models, among which the levels take turns."""
-    return Zoo(zoo.description, zoo.index[:models], zoo.__getitem__)
 
 
 def model_table(zoo: Zoo, *, counts: bool = False) -> pd.DataFrame:

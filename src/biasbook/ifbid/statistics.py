@@ -67,11 +67,6 @@ def convolutional(statistics: pd.DataFrame) -> pd.DataFrame:
     return statistics.filter(regex="^conv")
 
 
-def shapes_of(weights: Stacked) -> dict[str, tuple[int, ...]]:
-    """Give the shape of each parameter of one model."""
-    return {name: tuple(values.shape[1:]) for name, values in weights.items()}
-
-
 def _moments(layers: list[_Layer]) -> _Named:
     """The mean and spread of each layer's weights and biases."""
     for layer in layers:

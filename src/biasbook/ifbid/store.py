@@ -20,6 +20,7 @@ from biasbook.files import write_atomically
 from biasbook.ifbid.networks import Architecture, Weights
 from biasbook.ifbid.recipes import Recipe, derive_seed
 from biasbook.ifbid.tasks import Task
+from biasbook.tables.writing import write_csv
 
 FORMAT = 1
 DESCRIPTION, INDEX, SHARDS = "zoo.json", "index.csv", "shard-*.safetensors"
@@ -64,6 +65,10 @@ class Zoo:
 
     def __iter__(self) -> Iterator[Weights]:
         return map(self._read, range(len(self)))
+
+    def first(self, models: int) -> "Zoo":
+        """View the first models, among which the levels take turns."""
+        return Zoo(self.description, self.index[:models], self._read)
 
     def stacked(self, positions: Sequence[int] | None = None) -> Weights:
         """Read some models, or all, into tensors with a leading axis of models."""
@@ -151,8 +156,7 @@ def write_shard(folder: Path, description: dict[str, Any], models: Sequence[Trai
 
 def write_index(folder: Path, zoo: Zoo) -> None:
     """Write ``index.csv``, a copy of the index for other programs."""
-    with write_atomically(folder / INDEX) as path:
-        zoo.index.assign(**asdict(zoo.recipe), format=FORMAT).to_csv(path, index=False)
+    write_csv(zoo.index.assign(**asdict(zoo.recipe), format=FORMAT), folder / INDEX)
 
 
 def _stack(models: Sequence[Weights]) -> Weights:

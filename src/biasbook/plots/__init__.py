@@ -3,7 +3,7 @@
 from biasbook.plots.annotator import before_and_after, confusion_map, share_bars
 from biasbook.plots.association import cell_ruler, mosaic, mosaics, strength_dots
 from biasbook.plots.audit import audit_association, audit_cells, audit_places, audit_shares
-from biasbook.plots.comparison import paired_bars, share_map, similarity_tree, split_dots
+from biasbook.plots.comparison import paired_bars, similarity_tree, split_dots
 from biasbook.plots.diversity import curves, evenness_triangles, hill_curves, share_strips
 from biasbook.plots.rankings import (
     agreement_map,
@@ -13,7 +13,14 @@ from biasbook.plots.rankings import (
     dataset_scatter,
 )
 from biasbook.plots.style import figure
-from biasbook.plots.tables import count_map, group_bars, heat_map, local_map, local_panels
+from biasbook.plots.tables import (
+    count_map,
+    group_bars,
+    heat_map,
+    local_map,
+    local_panels,
+    share_map,
+)
 from biasbook.plots.taxonomy import taxonomy
 from biasbook.plots.uncertainty import coverage_strips, histograms, interval_ladders, tested_map
 

@@ -41,14 +41,6 @@ def paired_bars(shares: pd.DataFrame, *, x: str, ax: Axes | None = None) -> Axes
     return ax
 
 
-def share_map(shares: pd.DataFrame, *, title: str = "", ax: Axes | None = None) -> Axes:
-    """Draw a table of shares as percentages, on a scale from 0 to the largest of them."""
-    scale = Normalize(0, shares.fillna(0).to_numpy().max(initial=0.01))
-    return heat_map(
-        shares, colours=SEQUENTIAL, scale=scale, write="{:.0%}".format, title=title, ax=ax
-    )
-
-
 def similarity_tree(similarities: pd.DataFrame) -> Figure:
     """Draw the similarities of some of the twenty datasets, ordered by average linkage."""
     from scipy.cluster import hierarchy

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from biasbook.plots import style
 from biasbook.plots.style import GREY, SEQUENTIAL, axes_or_new, plain
-from biasbook.plots.tables import heat_map
+from biasbook.plots.tables import heat_map, share_map
 
 # A detector looks the same in every figure. Markers tell the lines apart without colour.
 _LOOKS = {
@@ -56,14 +56,8 @@ def confusion_matrix(counts: pd.DataFrame, *, title: str = "", ax: Axes | None =
     table = counts.pivot_table("count", "actual", "predicted", aggfunc="sum", fill_value=0)
     table = table.rename(index=str, columns=str)
     table = table.reindex(columns=list(dict.fromkeys([*table.index, *table])), fill_value=0)
-    return heat_map(
-        table.div(table.sum(axis=1), axis=0).rename_axis(columns="predicted"),
-        colours=SEQUENTIAL,
-        scale=Normalize(0, 1),
-        write="{:.0%}".format,
-        title=title,
-        ax=axes_or_new(ax, (4.2, 3.4)),
-    )
+    shares = table.div(table.sum(axis=1), axis=0).rename_axis(columns="predicted")
+    return share_map(shares, high=1, title=title, ax=axes_or_new(ax, (4.2, 3.4)))
 
 
 def accuracy_bars(

@@ -57,14 +57,6 @@ def estimate_panels(
     return fig
 
 
-def accuracy_map(accuracies: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw a table of accuracies on a two-class task, on a scale that starts at chance."""
-    scale, write = Normalize(0.5, 1), "{:.0%}".format
-    return heat_map(
-        accuracies, colours=SEQUENTIAL, scale=scale, write=write, title="Accuracy", ax=ax
-    )
-
-
 def reading_panels(panels: Mapping[str, pd.DataFrame]) -> Figure:
     """Draw the column ``read`` against ``true`` for each ``group``: its mean and middle 80%."""
     fig, axes = figure(1, len(panels), size=(1 + 3.6 * len(panels), 3.7), sharey=True)

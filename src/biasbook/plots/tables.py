@@ -40,7 +40,7 @@ def group_bars(
     ax.invert_yaxis()
     ax.margins(x=0.18)
     ax.locator_params(axis="x", nbins=4)
-    ax.xaxis.set_major_formatter("{x:,g}")
+    ax.xaxis.set_major_formatter("{x:,.12g}")
     return ax
 
 
@@ -79,6 +79,20 @@ def heat_map(
     if key:
         ax.figure.colorbar(image, ax=ax, label=key, fraction=0.05).outline.set_visible(False)
     return ax
+
+
+def share_map(
+    shares: pd.DataFrame,
+    *,
+    low: float = 0,
+    high: float | None = None,
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a table of shares as percentages, coloured from ``low`` to ``high`` or the largest."""
+    scale = Normalize(low, high or shares.fillna(0).to_numpy().max(initial=0.01))
+    write = "{:.0%}".format
+    return heat_map(shares, colours=SEQUENTIAL, scale=scale, write=write, title=title, ax=ax)
 
 
 def count_map(table: pd.DataFrame, *, title: str = "", ax: Axes | None = None) -> Axes:

@@ -18,6 +18,7 @@ from biasbook.extras import advice
 from biasbook.files import write_atomically
 from biasbook.paths import locate
 from biasbook.publishing.chapters import Chapter, Notebook, Value, dump_notebook, read_notebook
+from biasbook.workers import core_count
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def execute_changed(runs: Sequence[Run], folder: Path, library: str) -> list[str
     if len(stale) > 1:  # one kernel per core, so each needs only one thread
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     # Threads are enough: the work happens in the kernels, which are processes.
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    pool = ThreadPoolExecutor(min(core_count(), 8) if stale else 1)
     try:
         done = as_completed([pool.submit(refresh, run) for run in stale])
         for future in tqdm(done, "Running chapters", len(stale), unit="page", disable=not stale):
