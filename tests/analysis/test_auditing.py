@@ -261,3 +261,7 @@ def test_pandas_row_of_totals_is_refused_but_a_group_called_all_is_not():
 def test_a_references_percentages_may_have_a_decimal_comma(rows):
     audit = bb.audit(rows, "h", reference={"h": {"F": "50,5 %", "M": "49,50%"}})
     assert audit.groups["reference"].tolist() == pytest.approx([0.505, 0.495])
+
+
+def test_richness_is_printed_as_a_count():
+    assert "richness (R) 7 " in " ".join(str(bb.audit("expw", groups=["race"])).split())

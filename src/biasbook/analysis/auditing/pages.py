@@ -18,7 +18,7 @@ def _estimate(audit: Audit, axis: str, metric: str) -> str:
     if row is None:
         return ""
     interval = wording.interval(row.low, row.high).replace(" ", "\xa0")
-    return wording.figure(row.value) + (f" ({interval})" if interval else "")
+    return wording.figure(row.value, metric) + (f" ({interval})" if interval else "")
 
 
 def overview(audit: Audit) -> str:

@@ -34,11 +34,12 @@ def of_axis(frame: pd.DataFrame, axis: str) -> pd.DataFrame:
     return frame[frame["axis"] == axis]
 
 
-def figure(value: float) -> str:
+def figure(value: float, metric: str = "") -> str:
     """Write a metric's value; a dash if it is undefined."""
     if math.isnan(value):
         return "–"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 3) + 0:.3f}"
+    whole = metric == "richness" or abs(value) >= 100
+    return f"{value:,.0f}" if whole else f"{round(value, 3) + 0:.3f}"
 
 
 def interval(low: float, high: float) -> str:
@@ -188,7 +189,7 @@ def summary(audit: "Audit") -> str:
             note, previous = "as above" if full and full == previous else full, full
             name = f"{metric} ({CATALOGUE[metric].symbol})" if metric in CATALOGUE else metric
             lines.append(
-                f"  {name:<34}{figure(value):>9}  {interval(low, high):<18}{note}".rstrip()
+                f"  {name:<34}{figure(value, metric):>9}  {interval(low, high):<18}{note}".rstrip()
             )
     # A group's name must not be able to send commands to the terminal.
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", "\n".join(lines))
