@@ -10,7 +10,7 @@ from biasbook.cli import app
 from biasbook.errors import BiasbookError
 from biasbook.ifbid.face_folders import folder_pools
 from biasbook.ifbid.face_laboratory import model_table
-from biasbook.ifbid.face_pools import RACES, fairface_pools
+from biasbook.ifbid.face_pools import RACES, fairface_pools, spare_pools
 from biasbook.ifbid.store import open_zoo
 
 
@@ -109,3 +109,12 @@ def test_the_command_trains_on_a_folder_and_keeps_mixes_apart(folder, tmp_path):
     assert models.filter(regex="^accuracy_").min(axis=None) > 0.9
     with pytest.raises(BiasbookError, match=r"at share 0\.9, not at share 0\.7"):
         CliRunner().invoke(app, [*command, "--share", "0.7"], catch_exceptions=False)
+
+
+def test_the_spare_pool_has_no_test_face_and_reuses_only_white_ones(data_folder):
+    usual, spare = fairface_pools(), spare_pools()
+    assert spare.per_cell() == usual.per_cell() and spare.source != usual.source
+    faces = spare.faces[spare.faces["pool"] == "train"]
+    earlier = faces["file"].map(usual.faces.set_index("file")["pool"])
+    assert faces["file"].is_unique and "test" not in set(earlier)
+    assert set(faces["group"][earlier.notna()]) == {"caucasian"}

@@ -66,13 +66,15 @@ def large_faces(
 
 @app.command()
 def face_detector(out: Out = None) -> None:
-    """The face detector, from the statistics that `record ifbid-faces` left in the same place."""
+    """The face detector, from the statistics that `ifbid-faces` and `face-spare` recorded."""
     from biasbook.ifbid.face_experiments import fit_shipped
 
-    fit_shipped(statistics_path(out, "face")).save(path := detector_path(out, "faces"))
+    detector = fit_shipped(statistics_path(out, "face"), statistics_path(out, "face_spare"))
+    detector.save(path := detector_path(out, "faces"))
     print(path)
 
 
+@app.command("face-spare", help="A second training zoo for the face detector, on other faces.")
 @app.command("face-controls", help="Face models with label noise, shuffled labels or less skew.")
 @app.command("data-to-weights", help="Face models for a grid of the two kinds of dataset bias.")
 @app.command("face-remedies", help="Face models after reweighting, subsampling and collecting.")
@@ -89,6 +91,7 @@ def table_and_statistics(
     from biasbook.ifbid import face_experiments, face_grid
 
     name, experiment = {
+        "face-spare": ("face_spare", face_experiments.spare_zoo),
         "face-controls": ("face_controls", face_experiments.controls),
         "data-to-weights": ("face_grid", face_grid.grid),
         "face-remedies": ("face_remedies", face_grid.remedies),

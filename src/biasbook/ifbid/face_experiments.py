@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from biasbook.ifbid import insidebias
@@ -13,6 +12,7 @@ from biasbook.ifbid.curves import learning_curves
 from biasbook.ifbid.detector import Detector, fit_detector
 from biasbook.ifbid.face_laboratory import FaceLaboratory, keep_statistics, model_table
 from biasbook.ifbid.face_mixes import GROUPS, NONE, SHARE
+from biasbook.ifbid.face_pools import spare_pools
 from biasbook.ifbid.face_task import network_inputs
 from biasbook.ifbid.fingerprints import load_statistics
 from biasbook.ifbid.networks import SMALL_FACES
@@ -20,10 +20,8 @@ from biasbook.ifbid.statistics import Stacked
 from biasbook.ifbid.store import Zoo
 
 KEPT_MODELS = 1500
-#: Taken from the log-odds of ``none``. Skewed models look less skewed on faces that the detector
-#: has not met, so it would clear too many. Chosen by fitting to half of the training pool and
-#: testing on the other half: of 0 to 4, this was the most accurate over three such splits.
-NONE_HANDICAP = 2
+#: The shipped detector learns from this many models of each of two pools: under 1,500 in all.
+SHIPPED_MODELS = 748
 SIZES = (12, 30, 60, 150, 300, 750)
 FADING_SHARES = (0.8, 0.7, 0.6, 0.5, 0.4, 1 / 3)
 
@@ -36,15 +34,29 @@ def main_zoos(lab: FaceLaboratory, kept: Path) -> tuple[Zoo, Zoo]:
     return train, test
 
 
-def fit_shipped(kept: Path) -> Detector:
-    """Fit the detector that is shipped, to the training zoo's statistics stored at ``kept``."""
-    index, statistics = load_statistics(kept)
-    seen = index["pool"] == "train"
-    detector = fit_detector(
-        statistics[seen], index["level"][seen], task=SMALL_FACES.name, shapes=SMALL_FACES.shapes
+def spare_zoo(lab: FaceLaboratory, kept: Path) -> pd.DataFrame:
+    """Train a second training zoo, on other faces than the first, and store its statistics."""
+    lab = replace(lab, deal=spare_pools)
+    mixes = lab.favouring(balanced=True)
+    zoo = lab.zoo("spare", "train", mixes, SHIPPED_MODELS // len(mixes))
+    keep_statistics(kept, [zoo])
+    return zoo.index[["level"]]  # its accuracies are flattered: see spare_pools
+
+
+def fit_shipped(main: Path, spare: Path) -> Detector:
+    """Fit the detector that is shipped, to the stored statistics of the two training zoos."""
+    zoos = {}
+    for name, path in {"main": main, "spare": spare}.items():
+        index, statistics = load_statistics(path)
+        zoos[name] = statistics.assign(level=index["level"])[index["pool"] == "train"]
+    models = pd.concat({name: zoo[:SHIPPED_MODELS] for name, zoo in zoos.items()})
+    return fit_detector(
+        models.drop(columns="level"),
+        models["level"],
+        task=SMALL_FACES.name,
+        shapes=SMALL_FACES.shapes,
+        pools=models.index.get_level_values(0),
     )
-    handicap = NONE_HANDICAP * (np.array(detector.classes) == NONE)
-    return replace(detector, intercepts=detector.intercepts - handicap)
 
 
 def figure_6(lab: FaceLaboratory, train: Zoo, test: Zoo, steps: int) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Training the zoos of the face experiments, and tabulating what is known of each model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -33,11 +33,12 @@ class FaceLaboratory:
     scale: float = 1.0
     workers: int | None = None
     size: str = "small"
+    deal: Callable[[str], FacePools] = fairface_pools
 
     @cached_property
     def pools(self) -> FacePools:
         """FairFace, dealt into pools."""
-        return fairface_pools(self.size)
+        return self.deal(self.size)
 
     def favouring(self, **options: Any) -> dict[str, Mix]:
         """Give one mix for each group, with the options of ``face_mixes.favouring``."""

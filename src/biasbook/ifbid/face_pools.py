@@ -102,6 +102,23 @@ def make_pools(
 
 def fairface_pools(size: str = "small") -> FacePools:
     """Deal FairFace's training images to the two zoos in turn, and score on its validation set."""
+    return make_pools(_dealt_fairface(), GROUPS, fairface.images, size, "FairFace")
+
+
+def spare_pools(size: str = "small") -> FacePools:
+    """Give FairFace's pools with other faces to train on, none of them from the test pool.
+
+    Faces that no pool uses come first. There are few White ones, so those cells are filled up
+    from the scoring pool and then the training pool: accuracies on that group are flattered.
+    """
+    faces, usual = _dealt_fairface(), fairface_pools(size)
+    faces["pool"] = faces["file"].map(usual.faces.set_index("file")["pool"]).fillna("unused")
+    spare = [faces[faces["pool"] == pool] for pool in ("unused", "scoring", "train")]
+    faces = pd.concat([pd.concat(spare).assign(pool="train"), faces[faces["pool"] != "train"]])
+    return make_pools(faces, GROUPS, fairface.images, size, "FairFace")
+
+
+def _dealt_fairface() -> pd.DataFrame:
     training, scoring = fairface.labels("train"), fairface.labels("val")
     faces = pd.concat([training, scoring.assign(pool="scoring")], ignore_index=True)
     faces = faces.assign(
@@ -109,4 +126,4 @@ def fairface_pools(size: str = "small") -> FacePools:
     ).dropna(subset="group")
     turn = faces.groupby(["group", "gender"]).cumcount() % 2
     faces["pool"] = faces["pool"].fillna(turn.map({0: "train", 1: "test"}))
-    return make_pools(faces, GROUPS, fairface.images, size, "FairFace")
+    return faces

@@ -29,6 +29,8 @@ def save_statistics(path: str | Path, index: pd.DataFrame, statistics: pd.DataFr
 
 def load_statistics(path: str | Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the index and the statistics that :func:`save_statistics` stored."""
+    if not Path(path).is_file():
+        raise BiasbookError(f"{path} has not been recorded. See: biasbook record --help")
     with safe_open(path, "np") as file:
         facts = json.loads(file.metadata()["statistics"])
         values = file.get_tensor("codes") * file.get_tensor("step") + file.get_tensor("centre")
