@@ -66,6 +66,7 @@ def test_digit_experiments(command, options, designed, models, few_digits, tmp_p
     ("command", "name", "designed"),
     [
         ("face-controls", "face_controls", ["control", "share", "level"]),
+        ("face-spare", "face_spare", ["level"]),
         ("face-remedies", "face_remedies", ["case", "remedy", "favoured"]),
     ],
 )

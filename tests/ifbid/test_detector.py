@@ -83,32 +83,3 @@ def test_stored_statistics_keep_their_values_and_labels(tmp_path):
     index, loaded = load_statistics(tmp_path / "s")
     assert list(index["level"]) == list(labels)
     pd.testing.assert_frame_equal(loaded, statistics, atol=1e-7, rtol=0)
-
-
-def pool_of_models(rng, per_level=150):
-    """Simulated statistics. A pool's images move a skewed level's mean, but by luck alone."""
-    levels = np.tile(["none", "skewed"], per_level)
-    shift = np.r_[np.full(4, 1.5), np.zeros(96)] + rng.normal(0, 0.5, 100)
-    values = rng.normal(size=(len(levels), 100)) + np.outer(levels == "skewed", shift)
-    return pd.DataFrame(values).rename(columns=str), levels
-
-
-def test_fitting_across_pools_stops_a_detector_from_clearing_models_of_new_images():
-    rng = np.random.default_rng(0)
-    (first, levels), (second, _) = pool_of_models(rng), pool_of_models(rng)
-    both, pools = pd.concat([first, second]), np.repeat([0, 1], len(levels))
-    plain, across = fit_detector(first, levels), fit_detector(both, [*levels] * 2, pools=pools)
-    unseen = pd.concat(pool_of_models(rng)[0] for _ in range(20))
-    actual = np.tile(levels, 20)
-    before, after = (
-        np.mean(d.predict(unseen)[actual != "none"] == "none") for d in (plain, across)
-    )
-    assert before > 0.5 and after < before / 2
-    assert np.mean(across.predict(unseen)[actual == "none"] == "none") > 0.75
-
-
-@pytest.mark.parametrize("pools", [[0, 0, 0, 0], [0, 1, 0, 1]])
-def test_every_pool_needs_every_level(pools):
-    statistics, levels = pool_of_models(np.random.default_rng(0), 2)
-    with pytest.raises(BiasbookError, match="two pools or more"):
-        fit_detector(statistics, levels, pools=pools)

@@ -51,9 +51,20 @@ def test_the_shipped_detector_is_the_one_that_the_recorded_statistics_give():
     unseen, shipped = statistics[index["pool"] == "test"], shipped_detector(SMALL_FACES)
     assert sorted(shipped.classes) == sorted([*GROUPS, "none"])
     assert (index["pool"] == "train").sum() == 1500
-    expected = fit_shipped(kept).probabilities(unseen).to_numpy()
+    expected = fit_shipped(kept, kept.with_name("face_spare_statistics.safetensors"))
+    expected = expected.probabilities(unseen).to_numpy()
     assert shipped.probabilities(unseen).to_numpy() == pytest.approx(expected, abs=0.02)
     assert shipped.familiar(unseen).mean() > 0.99
+
+
+def test_the_shipped_detector_is_no_surer_than_it_is_right_on_new_faces():
+    index, statistics = load_statistics(
+        locate("data_manifests/recorded/face_statistics.safetensors")
+    )
+    unseen, shipped = statistics[index["pool"] == "test"], shipped_detector(SMALL_FACES)
+    right = shipped.predict(unseen) == index["level"][unseen.index]
+    assert right.groupby(index["level"]).mean().min() > 2 / 3
+    assert shipped.probabilities(unseen).max(axis=1).mean() <= right.mean()
 
 
 def test_the_shipped_detector_knows_newly_trained_models(data_folder):

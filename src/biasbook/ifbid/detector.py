@@ -50,10 +50,15 @@ class Detector:
         """Express statistics in standard deviations from the training zoo's mean."""
         return np.asarray((statistics[self.columns].to_numpy(float) - self.mean) / self.spread)
 
+    def scores(self, statistics: pd.DataFrame) -> Array:
+        """Give each model's score for each class: its log-probability, plus a constant."""
+        return self.standardise(statistics) @ self.coefficients + self.intercepts
+
     def probabilities(self, statistics: pd.DataFrame) -> pd.DataFrame:
         """Give each model's probability of each class, familiar or not."""
-        scores = self.standardise(statistics) @ self.coefficients + self.intercepts
-        return pd.DataFrame(softmax(scores, axis=1), statistics.index, self.classes)
+        return pd.DataFrame(
+            softmax(self.scores(statistics), axis=1), statistics.index, self.classes
+        )
 
     def predict(self, statistics: pd.DataFrame) -> NDArray[np.str_]:
         """Give each model's most probable class, familiar or not."""
@@ -102,7 +107,6 @@ def fit_detector(
     task: str = "",
     shapes: Mapping[str, tuple[int, ...]] | None = None,
     margin: float = 1.5,
-    pools: Any = None,
 ) -> Detector:
     """Fit our detector to a training zoo.
 
@@ -120,10 +124,6 @@ def fit_detector(
         Stored with the detector, so that ``biasbook detect`` can match it to a checkpoint.
     margin
         A model gets no verdict if it lies this many times further out than 99% of this zoo.
-    pools
-        Which set of images each model was trained on, if there are several. Each set then gets a
-        ridge regression of its own, and the probabilities are fitted to its scores on the *other*
-        sets' models. They then allow for the luck of the images, as well as that of the seeds.
     """
     from sklearn.linear_model import LogisticRegression  # slow to import, and only needed here
 
@@ -140,11 +140,7 @@ def fit_detector(
     spread[spread < 1e-9] = 1
     standard = (values - mean) / spread
     targets = np.eye(len(classes))[codes]
-    offset: Array = np.zeros(len(classes))
-    if pools is None:
-        slopes, left_out = _ridge(standard, targets - targets.mean(axis=0))
-    else:
-        slopes, left_out, offset = _across_pools(standard, targets, np.asarray(pools))
+    slopes, left_out = _ridge(standard, targets - targets.mean(axis=0))
     logistic = LogisticRegression(C=100, max_iter=1000).fit(left_out, codes)
     mixing, intercepts = logistic.coef_.T, logistic.intercept_
     if len(classes) == 2:  # scikit-learn then gives the second class's log-odds alone
@@ -155,7 +151,7 @@ def fit_detector(
         mean=mean,
         spread=spread,
         coefficients=slopes @ mixing,
-        intercepts=intercepts - offset @ mixing,
+        intercepts=intercepts,
         limit=margin * float(np.quantile(_root_mean_square(standard), 0.99)),
         task=task,
         shapes=dict(shapes or {}),
@@ -174,20 +170,6 @@ def _ridge(values: Array, targets: Array) -> tuple[Array, Array]:
 
     penalty = min(_PENALTIES, key=lambda penalty: np.square(targets - left_out(penalty)).sum())
     return right.T * (singular / (singular**2 + penalty)) @ projected, left_out(penalty)
-
-
-def _across_pools(values: Array, targets: Array, pools: NDArray[Any]) -> tuple[Array, Array, Array]:
-    """Return the mean slopes, each row's mean score from the other pools, and the offset."""
-    members = [pools == pool for pool in np.unique(pools)]
-    if len(members) < 2 or not all(targets[rows].any(axis=0).all() for rows in members):
-        raise BiasbookError("Give two pools or more, each with models of every level.")
-    slopes, offsets, left_out = [], [], np.zeros_like(targets)
-    for rows in members:
-        centre = values[rows].mean(axis=0)
-        slopes.append(_ridge(values[rows] - centre, targets[rows] - targets[rows].mean(axis=0))[0])
-        offsets.append(centre @ slopes[-1])
-        left_out[~rows] += (values[~rows] @ slopes[-1] - offsets[-1]) / (len(members) - 1)
-    return np.mean(slopes, axis=0), left_out, np.mean(offsets, axis=0)
 
 
 def _root_mean_square(standard: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from biasbook.ifbid import insidebias
+from biasbook.ifbid.calibration import fit_across_pools
 from biasbook.ifbid.collection import Models
 from biasbook.ifbid.curves import learning_curves
 from biasbook.ifbid.detector import Detector, fit_detector
@@ -45,18 +46,13 @@ def spare_zoo(lab: FaceLaboratory, kept: Path) -> pd.DataFrame:
 
 def fit_shipped(main: Path, spare: Path) -> Detector:
     """Fit the detector that is shipped, to the stored statistics of the two training zoos."""
-    zoos = {}
-    for name, path in {"main": main, "spare": spare}.items():
+
+    def training_models(path: Path) -> pd.DataFrame:
         index, statistics = load_statistics(path)
-        zoos[name] = statistics.assign(level=index["level"])[index["pool"] == "train"]
-    models = pd.concat({name: zoo[:SHIPPED_MODELS] for name, zoo in zoos.items()})
-    return fit_detector(
-        models.drop(columns="level"),
-        models["level"],
-        task=SMALL_FACES.name,
-        shapes=SMALL_FACES.shapes,
-        pools=models.index.get_level_values(0),
-    )
+        return statistics.set_index(index["level"])[(index["pool"] == "train").to_numpy()]
+
+    first, second = (training_models(path)[:SHIPPED_MODELS] for path in (main, spare))
+    return fit_across_pools(first, second, NONE, task=SMALL_FACES.name, shapes=SMALL_FACES.shapes)
 
 
 def figure_6(lab: FaceLaboratory, train: Zoo, test: Zoo, steps: int) -> pd.DataFrame:
