@@ -5,8 +5,9 @@ from biasbook import BiasbookError
 from biasbook.cli import app
 from biasbook.datasets.confusion import load_confusion
 from biasbook.datasets.recorded import load_recorded
-from biasbook.faces import training
+from biasbook.faces import workbench
 from biasbook.faces.annotators import annotator_name
+from biasbook.faces.heads import load_heads
 
 
 def run(*words):
@@ -20,7 +21,11 @@ def test_heads_are_trained_resumed_and_evaluated(data_folder, tmp_path, monkeypa
     train = ["train-annotator", "--images", 24, "--held-out", 4, "--features", tmp_path]
     assert "on 4 held-out images" in run(*train, "--out", heads)
 
-    monkeypatch.setattr(training, "Describer", None)  # the saved features must be enough
+    assert all(values.any() for values in load_heads(heads)[1].values())  # every adapter learned
+
+    # What was kept must be enough.
+    monkeypatch.setattr(workbench, "fit_adapters", None)
+    monkeypatch.setattr(workbench.Describer, "all", None)
     run(*train, "--out", again)
     assert again.read_bytes() == heads.read_bytes()
 

@@ -29,8 +29,10 @@ def test_the_default_labels_real_faces(faces):
 
 @torch.no_grad()
 def test_a_processor_without_bfloat16_gives_nearly_the_same_scores(faces):
-    heads, chips = load_heads(shipped_heads()), faces[1][:2]
-    exact, fast = (heads(Describer(dtype=d)(chips)) for d in (torch.float32, torch.bfloat16))
+    (heads, adapters), chips = load_heads(shipped_heads()), faces[1][:2]
+    exact, fast = (
+        heads(Describer(None, d, adapters)(chips)) for d in (torch.float32, torch.bfloat16)
+    )
     assert (exact - fast).abs().max() < 0.3
 
 

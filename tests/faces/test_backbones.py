@@ -41,6 +41,23 @@ def test_dinov2_gives_what_transformers_does(chips, data_folder):
     torch.testing.assert_close(found, list(expected[1:]), atol=1e-3, rtol=1e-3)
 
 
+@torch.no_grad()
+def test_adapters_act_the_same_kept_apart_as_added_to_the_weights(chips, data_folder):
+    path, pixels = downloads.source_file("dinov2", "dinov2/model.safetensors"), as_pixels(chips, 56)
+    network = Dinov2(path, grid=4)
+    plain = network.layers(pixels)[-1]
+    network.learning = network.new_adapters(rank=2)
+    torch.testing.assert_close(network.layers(pixels)[-1], plain)
+
+    torch.manual_seed(0)
+    for name, values in network.learning.items():
+        values += 0.05 * torch.randn_like(values) * name.endswith(".up")
+    apart = network.layers(pixels)[-1]
+    added = Dinov2(path, grid=4, adapters=network.learning).layers(pixels)[-1]
+    torch.testing.assert_close(added, apart, atol=1e-3, rtol=1e-3)
+    assert (apart - plain).abs().mean() > 0.01
+
+
 @pytest.mark.parametrize("kept", [0, 10**5, 10**7])
 def test_a_damaged_embedder_is_named(kept, tmp_path, data_folder):
     (tmp_path / EMBEDDER).write_bytes(model_file(EMBEDDER).read_bytes()[:kept])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from biasbook.cli.recording import Out
+from biasbook.cli.recording import Out, protect_the_book
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,17 +20,17 @@ DlibModels = Annotated[Path | None, Option(help="A folder with dlib's model file
 
 def train_annotator(
     out: Annotated[Path, Option(help="The .safetensors file to write the heads to.")],
-    images: Annotated[int, Option(min=20, help="How many training images to use.")] = 17_000,
+    images: Annotated[int, Option(min=20, help="How many training images to use.")] = 20_000,
     held_out: Annotated[
         int, Option(min=0, help="Keep this many of them out of training, and score on them.")
     ] = 0,
     seed: Annotated[int, Option(min=0, help="For the first weights and the batches.")] = 0,
     features: Annotated[
-        Path, Option(help="Where the backbones' features are kept. Run again to resume.")
+        Path, Option(help="Where the adapters and features are kept. Run again to resume.")
     ] = Path("_build/features"),
     dlib_models: DlibModels = None,
 ) -> None:
-    """Train the default annotator's heads on FairFace's training images."""
+    """Train the default annotator's heads and adapters on FairFace's training images."""
     from biasbook.datasets import fairface
     from biasbook.errors import BiasbookError
 
@@ -42,11 +42,13 @@ def train_annotator(
         raise BiasbookError(f"--held-out leaves too few of the {len(faces):,} images to train on.")
 
     from biasbook.faces.heads import save_heads
-    from biasbook.faces.training import accuracies, describe_images, fit_heads
+    from biasbook.faces.training import accuracies, fit_heads
+    from biasbook.faces.workbench import kept_adapters, kept_features
 
-    described = describe_images(list(faces["file"]), features, dlib_models)
+    adapters = kept_adapters(faces[:kept], features, dlib_models, seed)
+    described = kept_features(list(faces["file"]), adapters, features, dlib_models)
     heads = fit_heads(described[:kept], faces[:kept], seed)
-    save_heads(heads, out)
+    save_heads(heads, adapters, out)
     print(f"Trained on {kept:,} images: {out}")
     if held_out:
         for axis, accuracy in accuracies(heads, described[kept:], faces[kept:]).items():
@@ -95,11 +97,8 @@ def london(
 
 
 def _command(name: str, weights: Path | None, out: Path | None, changes: str = "") -> str:
-    from biasbook.errors import BiasbookError
-
     changes = f"--weights {weights.name} {changes}" if weights else changes
-    if changes and not out:
-        raise BiasbookError("This run would replace the book's own results. Give --out FOLDER.")
+    protect_the_book(out, is_trial=bool(changes))
     return f"biasbook record {name} {changes}".strip()
 
 

@@ -15,14 +15,12 @@ from torch import Tensor
 from biasbook.datasets.downloads import digest
 from biasbook.errors import BiasbookError
 from biasbook.faces.backbones import CHIP_SIZE, as_pixels, imagenet_normalise
-from biasbook.faces.features import Describer
+from biasbook.faces.features import BATCH, Describer
 from biasbook.faces.heads import GROUPS, by_axis, load_heads
 from biasbook.faces.resnet import OUTPUTS, load_resnet
 from biasbook.paths import locate
 
 Chips = NDArray[np.uint8]
-
-_BATCH = 8  # larger batches are no faster on a CPU, and take more memory
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Annotator:
             )
         if not len(chips):
             return {axis: np.empty((0, len(names)), np.float32) for axis, names in GROUPS.items()}
-        batches = [self.network(chips[i : i + _BATCH]) for i in range(0, len(chips), _BATCH)]
+        batches = [self.network(chips[i : i + BATCH]) for i in range(0, len(chips), BATCH)]
         scores = by_axis(torch.cat(batches), self.groups)
         return {
             axis: scores[axis].softmax(1)[:, [*map(self.groups[axis].index, names)]].numpy()
@@ -96,5 +94,6 @@ def load_annotator(weights: Path | None = None, dlib_folder: Path | None = None)
     if name.startswith("fairface"):
         resnet = load_resnet(path)
         return Annotator(name, lambda chips: resnet(imagenet_normalise(as_pixels(chips))), OUTPUTS)
-    heads, describe = load_heads(path), Describer(dlib_folder)
+    heads, adapters = load_heads(path)
+    describe = Describer(dlib_folder, adapters=adapters)
     return Annotator(name, lambda chips: heads(describe(chips)), GROUPS)

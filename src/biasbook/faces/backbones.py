@@ -1,4 +1,4 @@
-"""The two public networks that describe a face to the default annotator. Neither is retrained.
+"""The two public networks that describe a face to the default annotator.
 
 Both are written out in plain torch: that starts in a fraction of the time that ``transformers``
 takes to import, and runs dlib's network several times faster than dlib's wheels do.
@@ -16,6 +16,9 @@ from torch.nn import functional
 from biasbook.faces.dlib_weights import read_tensors
 
 CHIP_SIZE = 224
+
+#: Thin matrices named ``<layer>.down`` and ``<layer>.up``; see :class:`Dinov2`.
+Adapters = dict[str, Tensor]
 
 
 def as_pixels(chips: NDArray[np.uint8], size: int = CHIP_SIZE, margin: int = 0) -> Tensor:
@@ -88,18 +91,48 @@ def _pad_to_match(shortcut: Tensor, change: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Dinov2:
-    """``facebook/dinov2-small``, a vision transformer trained on photos of all kinds."""
+    """``facebook/dinov2-small``, a vision transformer trained on photos of all kinds.
+
+    *Adapters* suit it to faces: each adds the product of two thin matrices, ``up @ down``, to the
+    weights of a linear layer. Those given here are added at once. Those in ``learning`` are kept
+    apart, so that they have gradients.
+    """
 
     PATCH, WIDTH, HEADS, LAYERS, TRAINED_GRID = 14, 384, 6, 12, 37
 
-    def __init__(self, path: Path, grid: int, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(
+        self,
+        path: Path,
+        grid: int,
+        dtype: torch.dtype = torch.float32,
+        adapters: Adapters | None = None,
+    ) -> None:
         weights = load_file(path)
+        adapters = adapters or {}
+        for layer in {name.rpartition(".")[0] for name in adapters}:
+            change = adapters[f"{layer}.up"].float() @ adapters[f"{layer}.down"].float()
+            weights[f"{layer}.weight"] = weights[f"{layer}.weight"] + change
         first, rest = weights["embeddings.position_embeddings"].tensor_split([1], dim=1)
         rest = torch.unflatten(rest.mT, 2, (self.TRAINED_GRID, self.TRAINED_GRID))
         self.positions = functional.interpolate(rest, grid, mode="bicubic").to(dtype)
         self.summary = (weights["embeddings.cls_token"] + first).to(dtype)
         self.weights = {name: tensor.to(dtype) for name, tensor in weights.items()}
+        # Stored column by column, the linear layers multiply a tenth faster.
+        self.weights |= {
+            name: w.T.contiguous().T for name, w in self.weights.items() if w.ndim == 2
+        }
         self.size, self.dtype = grid * self.PATCH, dtype
+        self.learning: Adapters = {}
+
+    def new_adapters(self, rank: int) -> Adapters:
+        """Make an adapter for every linear layer, which changes nothing until it is trained."""
+        adapters = {}
+        for name, weight in self.weights.items():
+            if name.startswith("encoder") and weight.ndim == 2:
+                layer, (outputs, inputs) = name.removesuffix(".weight"), weight.shape
+                adapters[f"{layer}.down"] = torch.randn(rank, inputs) / inputs**0.5
+                adapters[f"{layer}.up"] = torch.zeros(outputs, rank)
+        return adapters
 
     def layers(self, pixels: Tensor) -> list[Tensor]:
         """Return the tokens after each layer: a summary token, then the patches row by row."""
@@ -128,14 +161,19 @@ class Dinov2:
             .transpose(1, 2)
             for part in ("query", "key", "value")
         )
-        mixed = functional.scaled_dot_product_attention(query, key, value)
+        # On so few tokens this is twice as fast as torch's own attention.
+        mixed = (query @ key.mT / query.shape[-1] ** 0.5).softmax(-1) @ value
         return self._linear(mixed.transpose(1, 2).flatten(2), f"{name}.output.dense")
 
     def _pair(self, name: str) -> tuple[Tensor, Tensor]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
     def _linear(self, tokens: Tensor, name: str) -> Tensor:
-        return functional.linear(tokens, *self._pair(name))
+        result = functional.linear(tokens, *self._pair(name))
+        if self.learning:
+            down, up = (self.learning[f"{name}.{part}"].to(self.dtype) for part in ("down", "up"))
+            result = result + tokens @ down.T @ up.T
+        return result
 
     def _norm(self, tokens: Tensor, name: str) -> Tensor:
         return functional.layer_norm(tokens, (self.WIDTH,), *self._pair(name), eps=1e-6)

@@ -10,11 +10,13 @@ from torch.nn import functional
 
 from biasbook.datasets import downloads
 from biasbook.errors import BiasbookError
-from biasbook.faces.backbones import Dinov2, FaceResNet, as_pixels
+from biasbook.faces.backbones import Adapters, Dinov2, FaceResNet, as_pixels
 from biasbook.faces.dlib_models import EMBEDDER, model_file
 
 #: Raise this when the features change: heads and saved features of another version are not used.
-VERSION = "1"
+VERSION = "2"
+#: Chips to a pass. More are no faster on a CPU, and take more memory.
+BATCH = 8
 
 _GRID = 11  # patches to a side: 154 pixels, for under half the arithmetic of 224
 _MARGIN = 16  # pixels of background trimmed from each side
@@ -23,7 +25,12 @@ _MARGIN = 16  # pixels of background trimmed from each side
 class Describer:
     """Both backbones, loaded once. dlib's file comes from ``dlib_folder`` or the usual places."""
 
-    def __init__(self, dlib_folder: Path | None = None, dtype: torch.dtype | None = None) -> None:
+    def __init__(
+        self,
+        dlib_folder: Path | None = None,
+        dtype: torch.dtype | None = None,
+        adapters: Adapters | None = None,
+    ) -> None:
         # A processor without bfloat16 emulates it far more slowly than it runs float32.
         fastest = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
         dinov2 = downloads.source_file("dinov2", "dinov2/model.safetensors")
@@ -34,13 +41,17 @@ class Describer:
             raise BiasbookError(
                 f"{embedder} is damaged or still packed. Download it again, and unpack it."
             ) from None
-        self._dinov2 = Dinov2(dinov2, _GRID, dtype or fastest)
+        self.dinov2 = Dinov2(dinov2, _GRID, dtype or fastest, adapters)
 
-    @torch.no_grad()
     def __call__(self, chips: NDArray[np.uint8]) -> Tensor:
         """Return a row of features for each chip."""
         parts = [*self._resnet_features(chips), *self._dinov2_features(chips)]
         return torch.cat([part.flatten(1) for part in parts], dim=1)
+
+    @torch.no_grad()
+    def all(self, chips: NDArray[np.uint8]) -> Tensor:
+        """Describe any number of chips, a few at a time and without gradients."""
+        return torch.cat([self(chips[i : i + BATCH]) for i in range(0, len(chips), BATCH)])
 
     def _resnet_features(self, chips: NDArray[np.uint8]) -> list[Tensor]:
         # The embedding is trained to ignore age, so the stages before it are read as well.
@@ -55,7 +66,7 @@ class Describer:
         return [torch.stack(part.chunk(2)).mean(0) for part in parts]  # each face and its mirror
 
     def _dinov2_features(self, chips: NDArray[np.uint8]) -> list[Tensor]:
-        layers = self._dinov2.layers(as_pixels(chips, self._dinov2.size, _MARGIN))
+        layers = self.dinov2.layers(as_pixels(chips, self.dinov2.size, _MARGIN))
         parts = []
         for layer in (8, 10, 12):
             tokens = functional.layer_norm(layers[layer - 1].float(), (Dinov2.WIDTH,))

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from biasbook.datasets.case_study import AXES, DECLARED
 from biasbook.errors import BiasbookError
 from biasbook.faces import features
+from biasbook.faces.backbones import Adapters
 from biasbook.files import write_atomically
 
 #: The groups that the outputs stand for, in their order.
@@ -45,15 +46,15 @@ def by_axis(scores: Tensor, groups: dict[str, list[str]] = GROUPS) -> dict[str, 
     return dict(zip(groups, torch.split(scores, sizes, dim=1), strict=True))
 
 
-def save_heads(heads: Heads, path: Path) -> None:
-    """Store heads in half precision."""
-    weights = {name: tensor.half() for name, tensor in heads.state_dict().items()}
+def save_heads(heads: Heads, adapters: Adapters, path: Path) -> None:
+    """Store heads in half precision, with the adapters whose features they read."""
+    weights = {name: tensor.half() for name, tensor in (heads.state_dict() | adapters).items()}
     with write_atomically(path) as partial:
         partial.write_bytes(save(weights, {"heads": _FORMAT}))
 
 
-def load_heads(path: Path) -> Heads:
-    """Read the heads that :func:`save_heads` stored."""
+def load_heads(path: Path) -> tuple[Heads, Adapters]:
+    """Read the heads and adapters that :func:`save_heads` stored."""
     remedy = "Make it again with: biasbook train-annotator"
     try:
         with safe_open(path, "pt") as file:
@@ -65,5 +66,5 @@ def load_heads(path: Path) -> Heads:
         raise BiasbookError(f"{path} does not hold heads for this version of biasbook. {remedy}")
     hidden, inputs = weights["hidden.weight"].shape
     heads = Heads(inputs, hidden)
-    heads.load_state_dict(weights)
-    return heads.eval()
+    heads.load_state_dict({name: weights.pop(name) for name in heads.state_dict()})
+    return heads.eval(), weights
