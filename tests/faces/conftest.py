@@ -29,6 +29,8 @@ def write_video():
             track.height, track.width = np.shape(frames[0])[:2]
             track.codec_context.sample_aspect_ratio = Fraction(pixel_shape)
             if rotation:
+                if not hasattr(track, "set_display_rotation"):
+                    pytest.skip("this PyAV reads a rotation but cannot write one")
                 track.set_display_rotation(rotation)
             for frame in frames:
                 video.mux(track.encode(av.VideoFrame.from_ndarray(np.asarray(frame), "rgb24")))

@@ -91,10 +91,11 @@ def test_a_killed_build_keeps_its_finished_chapters(small_book):
     kill_once = "if not os.path.exists('killed'): open('killed', 'w'); os.kill(os.getppid(), 9)"
     small_book("one", SIZE)
     small_book("two", ("finding", f"{wait}\n{kill_once}"))
-    killed = subprocess.run([sys.executable, "-m", "biasbook", "build", "--out", OUT])
+    command = [sys.executable, "-m", "biasbook", "build", "--out", OUT]
+    killed = subprocess.run(command)
     assert killed.returncode == -9 and not (OUT / "html").exists()
     finished = (OUT / "executed" / "one.ipynb").stat().st_mtime_ns
-    build(OUT)
+    subprocess.run(command, check=True)
     assert "Chapter two" in page("two")
     assert (OUT / "executed" / "one.ipynb").stat().st_mtime_ns == finished
 

@@ -82,11 +82,13 @@ def read_frames(path: Path, per_second: float) -> Iterator[tuple[int, Pixels]]:
 def parse_pixels(text: str) -> Pixels:
     """Return the square grey image whose values, from 0 to 255, are listed row by row."""
     with _decoding():
-        values = np.array(text.split(), dtype=np.uint8)
+        values = np.array(text.split(), dtype=np.int64)
+    if ((values < 0) | (values > 255)).any():
+        raise UnusableImage("damaged", "a pixel value is not from 0 to 255")
     side = math.isqrt(values.size)
     if side == 0 or side * side != values.size:
         raise UnusableImage("damaged", f"{values.size} pixel values do not make a square")
-    return np.repeat(values.reshape(side, side, 1), 3, axis=2)
+    return np.repeat(values.astype(np.uint8).reshape(side, side, 1), 3, axis=2)
 
 
 def _check_size(width: int, height: int) -> None:
