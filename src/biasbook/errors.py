@@ -1,7 +1,11 @@
 """The one exception that a user can cause."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+#: How the system says that a disk, a quota or a file is full.
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class BiasbookError(ValueError):

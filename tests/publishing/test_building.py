@@ -1,3 +1,4 @@
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -98,6 +99,19 @@ def test_a_killed_build_keeps_its_finished_chapters(small_book):
     subprocess.run(command, check=True)
     assert "Chapter two" in page("two")
     assert (OUT / "executed" / "one.ipynb").stat().st_mtime_ns == finished
+
+
+def test_a_build_that_runs_out_of_room_says_so_and_resumes(small_book):
+    def limit_files():  # room for a notebook, but not for what Sphinx writes
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    small_book("one", SIZE)
+    command = [sys.executable, "-m", "biasbook", "build", "--out", OUT]
+    stderr = subprocess.run(command, preexec_fn=limit_files, capture_output=True, text=True).stderr
+    assert stderr.splitlines()[-2] == "Rendering pages" and "Make room" in stderr.splitlines()[-1]
+    assert not (OUT / "html").exists()
+    build(OUT)
+    assert "Chapter one" in page("one")
 
 
 def test_bare_jupyter_book_says_to_run_make_book(small_book):

@@ -1,6 +1,5 @@
 """The ``biasbook`` command. Each module imports its heavy libraries only when it runs."""
 
-import errno
 import sys
 
 import typer
@@ -19,7 +18,7 @@ from biasbook.cli import (
     profile,
     zoo,
 )
-from biasbook.errors import BiasbookError
+from biasbook.errors import NO_ROOM, BiasbookError
 from biasbook.extras import advice
 
 app = typer.Typer(
@@ -63,7 +62,7 @@ def main() -> None:
     except BiasbookError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in NO_ROOM:
             sys.exit(f"Error: {error.strerror}. Finished work is kept. Make room, then run again.")
         sys.exit(
             f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"

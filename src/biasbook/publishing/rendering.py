@@ -1,5 +1,6 @@
 """Running Jupyter Book on staged sources, and putting the result in place only if it is whole."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from biasbook.errors import BiasbookError
+from biasbook.errors import NO_ROOM, BiasbookError
 from biasbook.publishing.execution import digest
 
 _STAMP = ".biasbook"
@@ -31,6 +32,9 @@ def _jupyter_book(staged: Path) -> None:
     command = [sys.executable, "-c", program, "build", ".", "--quiet", "-W", "--keep-going"]
     result = subprocess.run(command, cwd=staged, capture_output=True, text=True, errors="replace")
     if result.returncode:
+        for number in NO_ROOM:  # which Sphinx reports as a bug of its own
+            if f"[Errno {number}]" in result.stderr:
+                raise OSError(number, os.strerror(number))
         log = re.sub(r"\x1b\[[\d;]*m", "", result.stderr).replace(f"{staged.resolve()}/", "")
         # myst-nb numbers a notebook's lines as 10,000 times the cell, plus the line.
         log = re.sub(r"(\.ipynb)\S*?:(\d+)\d{4}:", r"\1, staged cell \2:", log)
