@@ -36,8 +36,8 @@ def fit_adapters(faces: pd.DataFrame, dlib_folder: Path | None = None, seed: int
     describe.dinov2.learning = {name: values.requires_grad_() for name, values in adapters.items()}
 
     starts = range(0, len(faces), BATCH_SIZE)
-    groups = [{"params": adapters.values()}, {"params": heads.parameters()}]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    groups = [adapters.values(), heads.parameters()]
+    optimiser = torch.optim.AdamW([{"params": group} for group in groups], fused=True)
     rates = [LEARNING_RATE, LEARNING_RATE / 4]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, len(starts), pct_start=0.1)
     images = fairface.images(faces["file"])
@@ -47,7 +47,9 @@ def fit_adapters(faces: pd.DataFrame, dlib_folder: Path | None = None, seed: int
         # Mirrored, so that the final heads, which see the faces as they are, meet new images.
         described = describe(np.stack(list(islice(images, BATCH_SIZE)))[:, :, ::-1])
         recent.append(accuracies(heads.eval(), described, batch))
-        progress.set_postfix(pd.DataFrame(recent).mean().to_dict(), refresh=False)
+        progress.set_postfix(
+            {axis: np.mean([r[axis] for r in recent]) for axis in recent[0]}, False
+        )
         optimiser.zero_grad()
         torch.autograd.backward(loss(heads.train(), described, batch))
         optimiser.step()
