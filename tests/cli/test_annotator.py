@@ -5,7 +5,7 @@ from biasbook import BiasbookError
 from biasbook.cli import app
 from biasbook.datasets.confusion import load_confusion
 from biasbook.datasets.recorded import load_recorded
-from biasbook.faces import workbench
+from biasbook.faces import adapting, workbench
 from biasbook.faces.annotators import annotator_name
 from biasbook.faces.heads import load_heads
 
@@ -18,6 +18,7 @@ def run(*words):
 
 def test_heads_are_trained_resumed_and_evaluated(data_folder, tmp_path, monkeypatch):
     heads, again = tmp_path / "heads.safetensors", tmp_path / "again.safetensors"
+    monkeypatch.setattr(adapting, "BATCH_SIZE", 2)  # ten steps, the shortest rise of the rate
     train = ["train-annotator", "--images", 24, "--held-out", 4, "--features", tmp_path]
     assert "on 4 held-out images" in run(*train, "--out", heads)
 

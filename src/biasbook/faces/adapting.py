@@ -21,6 +21,7 @@ LEARNING_RATE = 1e-3
 WARM_UP_FACES = 1024
 
 _BATCHES_SHOWN = 200
+_RISE = 0.1 + 1e-9  # of the steps. With a rise of exactly one step, torch divides by zero
 
 
 def fit_adapters(faces: pd.DataFrame, dlib_folder: Path | None = None, seed: int = 0) -> Adapters:
@@ -39,7 +40,7 @@ def fit_adapters(faces: pd.DataFrame, dlib_folder: Path | None = None, seed: int
     groups = [adapters.values(), heads.parameters()]
     optimiser = torch.optim.AdamW([{"params": group} for group in groups], fused=True)
     rates = [LEARNING_RATE, LEARNING_RATE / 4]
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, len(starts), pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, len(starts), pct_start=_RISE)
     images = fairface.images(faces["file"])
     recent: deque[dict[str, float]] = deque(maxlen=_BATCHES_SHOWN)
     for start in (progress := tqdm(starts, desc="Adapting", unit="batch", disable=None)):
