@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from biasbook.datasets.downloads import digest
 from biasbook.errors import BiasbookError
 from biasbook.faces.backbones import CHIP_SIZE, as_pixels, imagenet_normalise
-from biasbook.faces.features import BATCH, Describer
+from biasbook.faces.features import Describer, in_batches
 from biasbook.faces.heads import GROUPS, by_axis, load_heads
 from biasbook.faces.resnet import OUTPUTS, load_resnet
 from biasbook.paths import locate
@@ -34,7 +33,6 @@ class Annotator:
     #: The groups that the network's outputs stand for, in their order.
     groups: dict[str, list[str]]
 
-    @torch.no_grad()
     def probabilities(self, chips: Chips) -> dict[str, NDArray[np.float32]]:
         """Return, for each axis, a row for each chip and a column for each of ``GROUPS[axis]``.
 
@@ -49,8 +47,7 @@ class Annotator:
             )
         if not len(chips):
             return {axis: np.empty((0, len(names)), np.float32) for axis, names in GROUPS.items()}
-        batches = [self.network(chips[i : i + BATCH]) for i in range(0, len(chips), BATCH)]
-        scores = by_axis(torch.cat(batches), self.groups)
+        scores = by_axis(in_batches(self.network, chips), self.groups)
         return {
             axis: scores[axis].softmax(1)[:, [*map(self.groups[axis].index, names)]].numpy()
             for axis, names in GROUPS.items()

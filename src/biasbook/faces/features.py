@@ -1,5 +1,6 @@
 """From chips to the numbers that the default annotator's heads read."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,16 @@ from biasbook.faces.dlib_models import EMBEDDER, model_file
 
 #: Raise this when the features change: heads and saved features of another version are not used.
 VERSION = "2"
-#: Chips to a pass. More are no faster on a CPU, and take more memory.
-BATCH = 8
 
 _GRID = 11  # patches to a side: 154 pixels, for under half the arithmetic of 224
 _MARGIN = 16  # pixels of background trimmed from each side
+_BATCH = 8  # larger batches are no faster on a CPU, and take more memory
+
+
+@torch.no_grad()
+def in_batches(network: Callable[[NDArray[np.uint8]], Tensor], chips: NDArray[np.uint8]) -> Tensor:
+    """Run a network on chips a few at a time, without gradients."""
+    return torch.cat([network(chips[i : i + _BATCH]) for i in range(0, len(chips), _BATCH)])
 
 
 class Describer:
@@ -48,10 +54,9 @@ class Describer:
         parts = [*self._resnet_features(chips), *self._dinov2_features(chips)]
         return torch.cat([part.flatten(1) for part in parts], dim=1)
 
-    @torch.no_grad()
     def all(self, chips: NDArray[np.uint8]) -> Tensor:
-        """Describe any number of chips, a few at a time and without gradients."""
-        return torch.cat([self(chips[i : i + BATCH]) for i in range(0, len(chips), BATCH)])
+        """Describe any number of chips, without gradients."""
+        return in_batches(self, chips)
 
     def _resnet_features(self, chips: NDArray[np.uint8]) -> list[Tensor]:
         # The embedding is trained to ignore age, so the stages before it are read as well.

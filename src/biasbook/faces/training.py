@@ -7,8 +7,8 @@ from torch.nn import functional
 
 from biasbook.faces.heads import GROUPS, Heads, by_axis
 
+HIDDEN = 160  # leaves room for the adapters in a file of 2 MB
 # Chosen on a held-out part of the training images. The validation images had no say.
-HIDDEN = 160
 DROPOUT = 0.4
 EPOCHS = 8
 BATCH_SIZE = 256

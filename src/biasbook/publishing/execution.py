@@ -57,8 +57,8 @@ def execute(chapter: Chapter, parameters: Mapping[str, Value]) -> Notebook:
         cell = error.cell_index + 1 - bool(parameters)  # papermill adds a cell for the parameters
         cause = " ".join(error.evalue.split())
         absent = re.fullmatch(r"No module named '(.*)'", cause)
-        if absent and advice(absent[1]):
-            cause = advice(absent[1])
+        if absent and (remedy := advice(absent[1])):
+            cause = remedy
         elif error.ename != BiasbookError.__name__:
             # A bare assert has no message, but IPython's traceback points an arrow at its line.
             log = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))
